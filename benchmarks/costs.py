@@ -49,7 +49,7 @@ def _peak(function: Callable[[], object]) -> int:
     from groupnorm_lab import fused
 
     function()
-    fused.find_layout.cache_clear()  # The work space is kept with the layout.
+    fused._forget()  # Or the work space would be there already.
     tracemalloc.start()  # It sees NumPy's arrays, and the kernels allocate nothing else.
     function()
     _, peak = tracemalloc.get_traced_memory()

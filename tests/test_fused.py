@@ -14,7 +14,8 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.testing import assert_allclose, assert_array_equal
 
 from groupnorm_lab import Stats, fused, vectorized
-from groupnorm_lab.fused import halves, plan, simd, threads
+from groupnorm_lab.fused import layout, plan, threads
+from groupnorm_lab.fused.simd import halves, pointers, vectors
 
 both_layouts = pytest.mark.parametrize("last", [False, True], ids=["first", "last"])
 
@@ -42,11 +43,11 @@ def thread_count(monkeypatch):
 
     def set_count(count):
         monkeypatch.setattr(threads, "count", lambda size: count)
-        fused.find_layout.cache_clear()
+        fused._forget()
 
     threads.count(1)  # Starts the pool, as a large call would.
     yield set_count
-    fused.find_layout.cache_clear()
+    fused._forget()
 
 
 @given(st.integers(1, 9), st.integers(1, 40), st.integers(1, 35), st.integers(1, 70), st.booleans())
@@ -85,7 +86,7 @@ def test_results_are_right_and_the_same_on_any_number_of_threads(thread_count, s
 @pytest.mark.parametrize("shape", [(1, 1, 2**22), (1, 4096, 49 * 25), (1, 2**22)])
 @pytest.mark.parametrize("backward", [False, True])
 def test_one_long_group_is_cut_for_many_threads(shape, backward):
-    cuts = plan.make_plan(*(*shape, 1)[:3], 1, False, backward)
+    cuts = plan.make_plan(*(*shape, 1)[:3], 1, 4, False, backward)
     assert cuts.k_tiles * cuts.s_tiles == plan.TASKS
 
 
@@ -94,9 +95,9 @@ def test_one_long_group_is_cut_for_many_threads(shape, backward):
 def test_writing_past_the_cache_changes_nothing(monkeypatch, thread_count, last, S):
     x, weight, bias, dy = problem((2, 10, S), last)
     expected = both_passes(fused, x, 2, weight, bias, dy)
-    monkeypatch.setattr(plan, "CACHE_VALUES", 1)
+    monkeypatch.setattr(plan, "CACHE_BYTES", 1)
     thread_count(2)
-    assert fused.find_layout(x.shape, x.strides, 2, 1, x.dtype).plan.bypass
+    assert fused.find_layout(x.shape, x.strides, 2, 1, x.dtype, x.dtype).plan.bypass
     for got, want in zip(both_passes(fused, x, 2, weight, bias, dy), expected, strict=True):
         assert_array_equal(got, want)
 
@@ -147,10 +148,13 @@ def test_every_half_precision_number_converts_as_in_numpy(monkeypatch, dtype, bi
     if in_software:
         monkeypatch.setattr(halves, "_has_float16", lambda context: False)
 
-    @numba.njit
+    def copy(source, target, count):
+        for i in range(0, count, 16):
+            vectors.store(target, i, count - i, vectors.load(vectors.F32, source, i, count - i))
+
     def convert(source, target):
-        for i in range(0, len(source), simd.LANES):
-            simd.store(target, i, len(source), simd.load32(source, i, len(source)))
+        kinds = [pointers.Pointer(numba.from_dtype(a.dtype)) for a in (source, target)]
+        numba.njit(copy).compile((*kinds, numba.int64))(source, target, len(source))
         return target
 
     every = np.arange(2**16).astype(bits)
@@ -183,6 +187,31 @@ def test_nothing_is_written_beside_out(shape, last):
     room = np.full(x.size + 64, 9, np.float32)
     fused.forward(x, 2, out=as_strided(room[32:], x.shape, x.strides))
     assert (room[:32] == 9).all() and (room[-32:] == 9).all() and (room[32:-32] != 9).all()
+
+
+@given(
+    st.integers(1, 5), st.integers(1, 20), st.integers(2, 20), st.integers(1, 300), st.booleans()
+)
+def test_work_space_may_hold_anything_and_is_never_overrun(N, G, K, S, last):
+    x, weight, bias, dy = problem((N, G * K, S), last)
+    x[0] += 50  # One sample takes none of the shortcuts.
+    results, spares = [], []
+    for junk in (0.0, np.nan, -1e300):
+
+        def work_space(count, junk=junk):
+            room = np.full(count + 64, junk)
+            spares.append((room[count:], junk))
+            return room[:count]
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(layout, "_aligned", work_space)
+            fused._forget()
+            results.append(both_passes(fused, x, G, weight, bias, dy))
+    fused._forget()
+    for spare, junk in spares:
+        assert_array_equal(spare, junk)
+    for clean, *others in zip(*results, strict=True):
+        assert_array_equal(others, [clean, clean])
 
 
 @pytest.mark.parametrize("view", [lambda a: a, lambda a: a[..., ::-2]])
@@ -249,7 +278,7 @@ def test_backward_takes_statistics_of_any_type_and_strides():
 
 def extra_bytes(function, *arguments):
     function(*arguments)
-    fused.find_layout.cache_clear()
+    fused._forget()
     tracemalloc.start()
     result = function(*arguments)[0]
     _, peak = tracemalloc.get_traced_memory()

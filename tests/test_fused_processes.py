@@ -66,6 +66,38 @@ def test_openmp_nesting_stays_off_for_pytorch():
     assert python(code) == ["1"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no mprotect")
+def test_no_kernel_reads_or_writes_past_the_end_of_an_array():
+    code = """
+        import ctypes, itertools, mmap
+        from groupnorm_lab import fused
+
+        def fenced(shape, dtype=np.float32):
+            "An array that ends where touching memory kills the process."
+            size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+            end = (size // mmap.PAGESIZE + 1) * mmap.PAGESIZE
+            room = np.frombuffer(mmap.mmap(-1, end + mmap.PAGESIZE), np.uint8)
+            fence = ctypes.c_void_p(room.ctypes.data + end)
+            assert ctypes.CDLL(None).mprotect(fence, mmap.PAGESIZE, 0) == 0
+            array = room[end - size : end].view(dtype).reshape(shape)
+            array.flat = x.ravel()[:999]
+            return array
+
+        np.empty = lambda shape: fenced(shape, np.float64)  # Statistics, dγ and work space too.
+        np.empty_like = lambda array: fenced(array.shape)
+        sizes = itertools.product([1, 3, 9], [2, 9, 17], [1, 3, 67, 2001], [1, -1], [0, 50])
+        for G, K, S, axis, offset in sizes:
+            shape = (2, G * K, S) if axis == 1 else (2, S, G * K)
+            a, dy, gamma = fenced(shape), fenced(shape), fenced(G * K)
+            a += offset
+            dy += 100 * offset
+            _, stats = fused.forward(a, G, gamma, gamma, channel_axis=axis)
+            fused.backward(dy, a, stats, gamma, channel_axis=axis)
+        print("survived")
+    """
+    assert python(code) == ["survived"]
+
+
 def test_omp_num_threads_is_a_limit_unless_numba_has_its_own():
     code = "from groupnorm_lab.fused import threads; print(threads.count(10**9))"
     assert python(code, OMP_NUM_THREADS="1", NUMBA_NUM_THREADS=None) == ["1"]

@@ -1,12 +1,12 @@
 """GroupNorm as compiled kernels, with threads and vector instructions. This is the fast one.
 
 A pass measures a group, then writes its result while the group is still in the cache. To see how,
-read `channels_first` and then `kernel`. The rest, in the order that a call meets it:
+read `lines`, `channels_first` and `forward_pass`, in that order. The rest:
 
-- `layout` picks the kernels: `channels_first`, `channels_last` or `one_position`.
-- `plan` cuts the array into tiles, and `threads` says how many threads share them.
-- `merge` joins the tiles' sums, and `precision` says when float32 is enough for the result.
-- `simd` and `halves` give Numba a vector type.
+- `backward_pass` has the same three steps, and `channels_last` and `one_position` the other loops.
+- `layout` picks the loops, `plan` cuts the array into tiles, and `memory` lays out the work space.
+- `kernel` shares the tiles out, and `threads` says among how many.
+- `familiar` spares a repeated call its checks, and `simd` gives Numba vectors.
 """
 
 import math
@@ -20,10 +20,8 @@ from ..extras import needs
 with needs("fused"):
     import numba  # noqa: F401  First, so that it is the library that an error names.
 
-    from .layout import Layout, find_layout
-    from .plan import Backward, Forward
-
-_FLOAT64 = np.dtype(np.float64)
+    from . import familiar
+    from .layout import FLOAT32, FLOAT64, Layout, find_layout
 
 
 def forward(
@@ -52,27 +50,38 @@ def forward(
         out: Where to write y. It may be `x` itself, after which there can be no backward pass. Any
             other overlap with an input is refused.
     """
-    x, G, gamma, beta, eps = check_forward(x, num_groups, weight, bias, eps, channel_axis)
-    y = np.empty_like(x) if out is None else out
-    in_place = out is not None and check_out(out, x, gamma, beta)
-    shape = len(x), G
-    if not x.size:
-        rstd = np.full(shape, 1 / math.sqrt(eps))
-        return y, Stats(np.zeros(shape), np.zeros(shape), rstd, (x.shape, channel_axis), in_place)
+    call = familiar.describe_forward(x, num_groups, weight, bias, eps, channel_axis)
+    if out is None and (layout := familiar.layouts.get(call)):
+        y = np.empty_like(x)
+        return y, layout.forward(x, weight, bias, eps, y)  # type: ignore[arg-type]
 
-    layout = find_layout(x.shape, x.strides, G, int(channel_axis), x.dtype)
-    gamma = np.ones(layout.plan.C) if gamma is None else gamma.astype(_FLOAT64)
-    beta = np.zeros(layout.plan.C) if beta is None else beta.astype(_FLOAT64)
-    mean, var, rstd = np.empty(shape), np.empty(shape), np.empty(shape)
-    source, target = layout.view(x), layout.view(y)
-    if in_place and x.itemsize == 8 and not -1e140 < source.min() <= source.max() < 1e140:
+    given = x
+    x, G, gamma, beta, eps = check_forward(x, num_groups, weight, bias, eps, channel_axis)
+    in_place = out is not None and check_out(out, x, gamma, beta)
+    y = np.empty_like(x) if out is None else out
+    if not x.size:
+        zeros, rstd = np.zeros((2, len(x), G)), np.full((len(x), G), 1 / math.sqrt(eps))
+        return y, Stats(zeros[0], zeros[1], rstd, (x.shape, channel_axis), in_place)
+
+    C, wide = x.shape[channel_axis], x.itemsize == 8
+    kind = FLOAT64 if wide or _is_wide(gamma) or _is_wide(beta) else FLOAT32
+    gamma = np.ones(C, kind) if gamma is None else np.ascontiguousarray(gamma, kind)
+    beta = np.zeros(C, kind) if beta is None else np.ascontiguousarray(beta, kind)
+    layout = find_layout(x.shape, x.strides, G, int(channel_axis), x.dtype, kind)
+    source = x if layout.in_order else layout.ordered(x)
+    target = y if layout.in_order and out is None else layout.ordered(y)
+    if in_place and wide and not -1e140 < source.min() <= source.max() < 1e140:
         target = np.empty_like(target)  # σ² may overflow, and x must outlive that error.
-    layout.run(Forward(source, gamma, beta, eps, target, mean, var, rstd))
-    if x.itemsize == 8 and not np.isfinite(var).all():
-        _check_overflow(np.moveaxis(x, channel_axis, 1), var)
-    if target.base is not y:
+    stats = layout.forward(source, gamma, beta, eps, target)
+    stats.input_overwritten = in_place
+    if wide and not np.isfinite(stats.var).all():
+        _check_overflow(np.moveaxis(x, channel_axis, 1), stats.var)
+    if target is not y:
         _deliver(layout, target, y)
-    return y, Stats(mean, var, rstd, (x.shape, channel_axis), in_place)
+    # float64 needs that look at σ² every time, and one value per group needs its warning.
+    if source is given and gamma is weight and beta is bias and not wide and x.size > len(x) * G:
+        familiar.remember(call, layout)
+    return y, stats
 
 
 def backward(
@@ -87,27 +96,45 @@ def backward(
 
     A `dy` that does not lie in memory as `x` does is copied first.
     """
+    call = familiar.describe_backward(dy, x, stats, weight, channel_axis)
+    if layout := familiar.layouts.get(call):
+        dx = np.empty_like(x)
+        return dx, *layout.backward(x, weight, dy, stats, dx)  # type: ignore[arg-type]
+
+    given = dy, x
     dy, x, G, gamma = check_backward(dy, x, stats, weight, channel_axis)
     dx, C = np.empty_like(x), x.shape[channel_axis]
     if not x.size:
         return dx, np.zeros(C), np.zeros(C)
 
-    layout = find_layout(x.shape, x.strides, G, int(channel_axis), x.dtype, dy.dtype)
-    gamma = np.ones(C) if gamma is None else gamma.astype(_FLOAT64)
-    mean = np.ascontiguousarray(stats.mean, _FLOAT64)
-    rstd = np.ascontiguousarray(stats.rstd, _FLOAT64)
-    target, sums = layout.view(dx), np.zeros((layout.plan.blocks * layout.plan.s_tiles, 2, C))
-    layout.run(Backward(layout.view(x), gamma, layout.view(dy), mean, rstd, target, sums))
-    if target.base is not dx:
+    kind = FLOAT64 if x.itemsize == 8 or _is_wide(gamma) else FLOAT32
+    gamma = np.ones(C, kind) if gamma is None else np.ascontiguousarray(gamma, kind)
+    layout = find_layout(x.shape, x.strides, G, int(channel_axis), x.dtype, kind, dy.dtype)
+    target = dx
+    if not (layout.in_order and dy.strides == x.strides and dy.itemsize == x.itemsize):
+        x, dy, target = map(layout.ordered, (x, dy, dx))
+    dgamma, dbeta = layout.backward(x, gamma, dy, stats, target)
+    if target is not dx:
         _deliver(layout, target, dx)
-    return dx, sums[0, 0], sums[0, 1]
+    if dy is given[0] and x is given[1] and gamma is weight:
+        familiar.remember(call, layout)
+    return dx, dgamma, dbeta
+
+
+def _forget() -> None:
+    """Free the work space that is kept for each shape."""
+    familiar.layouts.clear()
+    find_layout.cache_clear()
+
+
+def _is_wide(parameter: Array | None) -> bool:
+    return parameter is not None and parameter.itemsize == 8
 
 
 def _deliver(layout: Layout, target: Array, result: Array) -> None:
     """Copy what the kernel wrote into `result`, unless it wrote there itself."""
     if not np.may_share_memory(target, result):
-        turned = layout.turn(result)
-        turned[...] = target.view(result.dtype).reshape(turned.shape)
+        result.transpose(layout.axes)[...] = target
 
 
 def _check_overflow(x: Array, var: Array) -> None:

@@ -1,144 +1,82 @@
-"""The kernels for x of shape (N, C, S). The lanes of a vector are 16 positions of one channel."""
+"""The loops for x of shape (N, C, S). The lanes of a vector are positions of one channel."""
 
 import numpy as np
 
 from ..contract import Array
-from .plan import Backward, Forward, Plan, Tile
-from .precision import OFFSET, can_fold, is_accurate, moments
-from .simd import (
-    LANES,
-    fma,
-    get,
-    holds_float64,
-    inline,
-    keep,
-    largest,
-    load,
-    load32,
-    peak,
-    prefetch,
-    store,
-    stream,
-    total,
-    zeros,
-    zeros32,
-)
+from .lines import apply, can_bypass, line_rows, measure
+from .memory import Backward, Rows, Scratch
+from .plan import Plan, Tile
+from .simd import inline
+from .simd.pointers import holds_float64
+from .simd.vectors import F64, LANES, Vector, lanes, larger, largest, prefetch, totals, zeros
 
 
 @inline
-def measure_run(
-    job: Forward, plan: Plan, n: int, c: int, start: int, stop: int, shift: float
-) -> tuple[float, float, bool]:
-    """The `moments` of x[n, c, start:stop], which may run on into the next channels."""
-    x, s = job.x, start
-    sums, squares, more = zeros(), zeros(), zeros()
-    while s + 2 * LANES <= stop:  # With two sums of squares, neither waits for the other.
-        if not plan.bypass:  # A store waits for its cache line, so fetch that early.
-            prefetch(job.y, (n, c, s))
-            prefetch(job.y, (n, c, s + LANES))
-        d = load(x, (n, c, s), s + LANES) - shift
-        e = load(x, (n, c, s + LANES), s + 2 * LANES) - shift
-        sums, squares, more = sums + (d + e), fma(d, d, squares), fma(e, e, more)
-        s += 2 * LANES
-    while s < stop:
-        d = keep(load(x, (n, c, s), stop) - shift, stop - s)
-        sums, squares = sums + d, fma(d, d, squares)
-        s += LANES
-    return moments(shift, total(sums), total(squares + more), stop - start)
+def row_start(plan: Plan, tile: Tile, c: int) -> int:
+    """Where the tile's channel number c starts."""
+    return (tile.n * plan.C + tile.c0 + c) * plan.S + tile.s0
 
 
 @inline
-def forward_measure(job: Forward, plan: Plan, tile: Tile, partial: Array, scratch: Array) -> None:
-    """Each group's mean and Σu² in this tile: in one pass, or in two if the mean is large."""
-    n, g0, g1, k0, k1, s0, s1, _ = tile
-    stop = s0 + (k1 - k0) * (s1 - s0)  # A tile is whole channels, or a part of one.
-    for g in range(g0, g1):
-        mu, spread, accurate = measure_run(job, plan, n, g * plan.K + k0, s0, stop, 0.0)
-        if not accurate:
-            mu, spread, _ = measure_run(job, plan, n, g * plan.K + k0, s0, stop, mu)
-        partial[0, g], partial[1, g] = mu, spread
+def sum_run(x: Array, dy: Array | None, i: int, count: int, centre: float) -> tuple[float, float]:
+    """Σv and Σv·u over `count` neighbouring values, from index i on."""
+    stop = i + count
+    a = b = c = d = zeros(F64), zeros(F64)
+    if count >= 8 * LANES:
+        while i + 4 * LANES <= stop:  # With four running sums, none waits for its last addition.
+            a = measure(a, x, dy, i, LANES, centre)
+            b = measure(b, x, dy, i + LANES, LANES, centre)
+            c = measure(c, x, dy, i + 2 * LANES, LANES, centre)
+            d = measure(d, x, dy, i + 3 * LANES, LANES, centre)
+            i += 4 * LANES
+        a = (a[0] + b[0]) + (c[0] + d[0]), (a[1] + b[1]) + (c[1] + d[1])
+    while i + LANES <= stop:
+        a = measure(a, x, dy, i, LANES, centre)
+        i += LANES
+    if count % LANES:
+        a = measure(a, x, dy, i, count % LANES, centre)
+    return totals(a[0], a[1])
 
 
 @inline
-def forward_write(job: Forward, plan: Plan, tile: Tile, scratch: Array) -> None:
-    """y = scale·(x − μ) + β, with scale = γr."""
-    n, g0, g1, k0, k1, s0, s1, _ = tile
-    x, y, fold = job.x, job.y, can_fold(job, plan, tile)
-    for g in range(g0, g1):
-        mu, r = get(job.mean, (n, g)), get(job.rstd, (n, g))
-        for c in range(g * plan.K + k0, g * plan.K + k1):
-            scale, beta = r * get(job.gamma, c), get(job.beta, c)
-            if fold:
-                # What float32 drops from the scale would show in a large y.
-                dropped, shift = scale - np.float32(scale), beta - mu * scale
-                for s in range(s0, s1, LANES):
-                    v = load32(x, (n, c, s), s1)
-                    v = fma(v, scale, fma(v, dropped, shift))
-                    stream(y, (n, c, s), s1, v, plan.bypass)
-            else:
-                for s in range(s0, s1, LANES):
-                    u = load(x, (n, c, s), s1) - mu
-                    store(y, (n, c, s), s1, fma(u, scale, beta))
+def sum_groups(
+    x: Array, centres: Array | None, plan: Plan, tile: Tile, scratch: Scratch, results: Rows
+) -> None:
+    """Σu and Σu² for each group. A tile is whole channels or a part of one, so that is one run."""
+    sums, squares = results
+    for g in range(tile.groups):
+        start, centre = row_start(plan, tile, g * tile.K), 0.0 if centres is None else centres[g]
+        sums[g], squares[g] = sum_run(x, None, start, tile.K * tile.S, centre)
 
 
 @inline
-def measure_row(
-    job: Backward, plan: Plan, n: int, c: int, s0: int, s1: int, shift: float
-) -> tuple[float, float]:
-    """Σdy and Σdy·(x − shift) over positions s0 to s1 of one channel."""
-    sums, products = zeros(), zeros()
-    for s in range(s0, s1, LANES):
-        if not plan.bypass:
-            prefetch(job.dx, (n, c, s))
-        d = load(job.dy, (n, c, s), s1)
-        sums, products = sums + d, fma(d, load(job.x, (n, c, s), s1) - shift, products)
-    return total(sums), total(products)
+def sum_channels(job: Backward, plan: Plan, tile: Tile, scratch: Scratch) -> None:
+    """Σdy and Σdy·x̂ for each channel."""
+    for g in range(tile.groups):
+        mu, r = job.mean[tile.g0 + g], job.rstd[tile.g0 + g]
+        for c in range(g * tile.K, (g + 1) * tile.K):
+            sums, products = sum_run(job.x, job.dy, row_start(plan, tile, c), tile.S, mu)
+            scratch.sums[c], scratch.products[c] = sums, r * products
 
 
 @inline
-def backward_measure(job: Backward, plan: Plan, tile: Tile, partial: Array, scratch: Array) -> None:
-    """This tile's part of dγ and dβ. Weighted by γ, the same sums give m·b and m·a."""
-    n, g0, g1, k0, k1, s0, s1, copy = tile
-    for g in range(g0, g1):
-        mu, r = get(job.mean, (n, g)), get(job.rstd, (n, g))
-        ma, mb = 0.0, 0.0
-        for c in range(g * plan.K + k0, g * plan.K + k1):
-            if abs(mu) * r <= OFFSET:
-                dbeta, products = measure_row(job, plan, n, c, s0, s1, 0.0)
-                products -= mu * dbeta
-            else:
-                dbeta, products = measure_row(job, plan, n, c, s0, s1, mu)
-            gamma, dgamma = get(job.gamma, c), r * products
-            job.sums[copy, 0, c] += dgamma
-            job.sums[copy, 1, c] += dbeta
-            ma, mb = ma + gamma * dbeta, mb + gamma * dgamma
-        partial[0, g], partial[1, g] = ma, mb
-
-
-@inline
-def backward_write(job: Backward, plan: Plan, tile: Tile, scratch: Array) -> None:
-    """dx = scale·dy + slope·(x − μ) + shift: in float32, then in float64 if that fell short."""
-    n, g0, g1, k0, k1, s0, s1, _ = tile
-    x, dy, dx = job.x, job.dy, job.dx
-    if not holds_float64(dx):
-        top = zeros32()
-        for g in range(g0, g1):
-            r, slope = get(job.rstd, (n, g)), get(scratch, (0, g - g0))
-            shift = get(scratch, (1, g - g0)) - slope * get(job.mean, (n, g))
-            for c in range(g * plan.K + k0, g * plan.K + k1):
-                scale = r * get(job.gamma, c)
-                for s in range(s0, s1, LANES):
-                    line = fma(load32(x, (n, c, s), s1), slope, shift)
-                    v = fma(load32(dy, (n, c, s), s1), scale, line)
-                    stream(dx, (n, c, s), s1, v, plan.bypass)
-                    top = peak(top, keep(v, s1 - s))
-        if is_accurate(job, plan, tile, scratch, largest(top)):
-            return
-    for g in range(g0, g1):
-        mu, r = get(job.mean, (n, g)), get(job.rstd, (n, g))
-        slope, shift = get(scratch, (0, g - g0)), get(scratch, (1, g - g0))
-        for c in range(g * plan.K + k0, g * plan.K + k1):
-            scale = r * get(job.gamma, c)
-            for s in range(s0, s1, LANES):
-                line = fma(load(x, (n, c, s), s1) - mu, slope, shift)
-                store(dx, (n, c, s), s1, fma(load(dy, (n, c, s), s1), scale, line))
+def apply_lines(
+    kind: Vector, x: Array, dy: Array | None, out: Array, plan: Plan, tile: Tile, scratch: Scratch
+) -> float:
+    """Write the tile's results, and return the largest size among them."""
+    centres, scales, slopes, shifts = line_rows(kind, scratch)
+    top, start, step = zeros(kind), row_start(plan, tile, 0), lanes(kind)
+    bypass, rest = can_bypass(plan, out, start, plan.S), tile.S % step
+    for c in range(tile.groups * tile.K):
+        centre = centres[c] if holds_float64(centres) else np.float32(0)
+        line = centre, scales[c], slopes[c], shifts[c]
+        i, stop = start, start + tile.S - rest
+        while i < stop:
+            if bypass and dy is None:  # Memory can be read while it is written: get the next unit.
+                prefetch(x, i + plan.unit_groups * plan.K * plan.S)
+            top = larger(apply(kind, line, x, dy, out, i, step, bypass), top)
+            i += step
+        if rest:
+            top = larger(apply(kind, line, x, dy, out, stop, rest, bypass), top)
+        start += plan.S
+    return largest(top)

@@ -1,193 +1,143 @@
-"""The kernels for x of shape (N, S, C). The lanes of a vector are 16 channels at one position.
+"""The loops for x of shape (N, S, C). The lanes of a vector are channels at one position.
 
 Lanes belong to different groups here. So sums are kept per channel and added up by group at the
-end, and each group's statistics are first copied out to its channels. Both go in rows 2 to 6 of the
-thread's `scratch`. Rows 0 and 1 hold what `merge` left for each group.
+end, and each group's statistics are first copied out to its channels. A tile has every channel.
 """
 
-import numpy as np
+from typing import Any
 
 from ..contract import Array
-from .plan import Backward, Forward, Plan, Tile
-from .precision import can_fold, is_accurate, moments
-from .simd import (
+from .lines import apply, can_bypass, line_rows, measure
+from .memory import Backward, Rows, Scratch
+from .plan import Plan, Tile
+from .simd import inline
+from .simd.pointers import holds_float64, skip
+from .simd.vectors import (
+    F64,
     LANES,
-    fma,
-    get,
-    holds_float64,
-    inline,
+    Vector,
+    lanes,
+    larger,
     largest,
     load,
-    load32,
-    peak,
     prefetch,
+    splat,
     store,
-    stream,
-    total,
+    totals,
     zeros,
-    zeros32,
 )
 
-ROWS = 4  # A channel's sums stay in registers for this many positions.
+ROWS = 8  # A channel's sums stay in registers for this many positions.
 AHEAD = 512  # How many values ahead to prefetch.
 
 
 @inline
-def fill(array: Array, start: int, count: int, value: float) -> None:
-    for i in range(start, start + count, LANES):
-        store(array, i, start + count, value)
+def copy_out(per_group: Array, plan: Plan, per_channel: Array) -> None:
+    """Give each channel its group's value. The next group overwrites any lanes past the end."""
+    for g in range(plan.G):
+        for c in range(g * plan.K, (g + 1) * plan.K, LANES):
+            store(per_channel, c, LANES, splat(per_group[g]))
 
 
 @inline
-def add_up(array: Array, start: int, count: int) -> float:
-    sums = zeros()
-    for i in range(start, start + count, LANES):
-        sums += load(array, i, start + count)
-    return total(sums)
-
-
-@inline
-def add_columns(
-    x: Array,
-    dy: Array | None,
-    shifts: Array | None,
-    plan: Plan,
-    tile: Tile,
-    sums: Array,
-    products: Array,
+def add_rows(
+    x: Array, dy: Array | None, centred: bool, plan: Plan, start: int, rows: int, scratch: Scratch
 ) -> None:
-    """For each channel, with d = x − shift: Σd and Σd², or if dy is given, Σdy and Σdy·d."""
-    n, C = tile.n, plan.C
-    fill(sums, 0, C, 0.0)
-    fill(products, 0, C, 0.0)
-    for top in range(tile.s0, tile.s1, ROWS):
-        for c in range(0, C, LANES):
-            shift = zeros() if shifts is None else load(shifts, c, C)
-            first, second = load(sums, c, C), load(products, c, C)
-            for s in range(top, top + ROWS):  # A fixed count, so that LLVM unrolls it.
-                if s == tile.s1:
-                    break
-                if plan.bypass:  # The processor cannot foresee this zigzag through main memory.
-                    ahead = n, top + ROWS, c * ROWS + (s - top) * LANES + AHEAD
-                    prefetch(x, ahead)
-                    if dy is not None:
-                        prefetch(dy, ahead)
-                d = load(x, (n, s, c), C) - shift
-                other = d if dy is None else load(dy, (n, s, c), C)
-                first, second = first + other, fma(other, d, second)
-            store(sums, c, C, first)
-            store(products, c, C, second)
-
-
-@inline
-def forward_measure(job: Forward, plan: Plan, tile: Tile, partial: Array, scratch: Array) -> None:
-    """Each group's mean and Σu² in this tile: in one pass, or in two if a mean is large."""
-    shifts, sums, squares = scratch[2], scratch[3], scratch[4]
-    K, count = plan.K, plan.K * (tile.s1 - tile.s0)
-    fill(shifts, 0, plan.C, 0.0)
-    add_columns(job.x, None, None, plan, tile, sums, squares)
-    again = False
-    for g in range(plan.G):
-        c = g * K
-        mu, spread, accurate = moments(0.0, add_up(sums, c, K), add_up(squares, c, K), count)
-        partial[0, g], partial[1, g] = mu, spread
-        if not accurate:
-            fill(shifts, c, K, mu)
-            again = True
-    if again:
-        add_columns(job.x, None, shifts, plan, tile, sums, squares)
-        for g in range(plan.G):
-            c = g * K
-            mu, spread, _ = moments(shifts[c], add_up(sums, c, K), add_up(squares, c, K), count)
-            partial[0, g], partial[1, g] = mu, spread
-
-
-@inline
-def spread_out(job: Forward | Backward, plan: Plan, n: int, means: Array, rstds: Array) -> None:
-    """μ and r for each channel."""
-    for g in range(plan.G):
-        fill(means, g * plan.K, plan.K, get(job.mean, (n, g)))
-        fill(rstds, g * plan.K, plan.K, get(job.rstd, (n, g)))
-
-
-@inline
-def forward_write(job: Forward, plan: Plan, tile: Tile, scratch: Array) -> None:
-    """y = scale·(x − μ) + β, with scale = γr."""
-    x, y, n, C = job.x, job.y, tile.n, plan.C
-    means, scales = scratch[2], scratch[3]
-    spread_out(job, plan, n, means, scales)
+    """Add a few positions, from index `start` on, to each channel's sums."""
+    C = plan.C
     for c in range(0, C, LANES):
-        store(scales, c, C, load(scales, c, C) * load(job.gamma, c, C))
-    if not can_fold(job, plan, tile):
-        for s in range(tile.s0, tile.s1):
-            for c in range(0, C, LANES):
-                u = load(x, (n, s, c), C) - load(means, c, C)
-                store(y, (n, s, c), C, fma(u, load(scales, c, C), load(job.beta, c, C)))
-        return
-    kept, dropped = scratch[4].view(np.float32), scratch[5].view(np.float32)
-    shifts = scratch[6].view(np.float32)
-    for c in range(0, C, LANES):
-        scale = load(scales, c, C)
-        store(kept, c, C, scale)
-        store(dropped, c, C, scale - load(kept, c, C))
-        store(shifts, c, C, load(job.beta, c, C) - load(means, c, C) * scale)
-    for s in range(tile.s0, tile.s1):
-        for c in range(0, C, LANES):
-            v = load32(x, (n, s, c), C)
-            rest = fma(v, load32(dropped, c, C), load32(shifts, c, C))
-            stream(y, (n, s, c), C, fma(v, load32(kept, c, C), rest), plan.bypass)
+        if plan.bypass:  # The processor cannot foresee this zigzag through main memory.
+            for i in range(0, rows * LANES, 16):
+                prefetch(x, start + (C + c) * rows + AHEAD + i)
+                if dy is not None:
+                    prefetch(dy, start + (C + c) * rows + AHEAD + i)
+        centre = load(F64, scratch.centres, c, LANES) if centred else zeros(F64)
+        sums = load(F64, scratch.sums, c, LANES), load(F64, scratch.products, c, LANES)
+        if c + LANES <= C:
+            for s in range(rows):
+                sums = measure(sums, x, dy, start + s * C + c, LANES, centre)
+        else:
+            for s in range(rows):
+                sums = measure(sums, x, dy, start + s * C + c, C - c, centre)
+        store(scratch.sums, c, LANES, sums[0])
+        store(scratch.products, c, LANES, sums[1])
 
 
 @inline
-def backward_measure(job: Backward, plan: Plan, tile: Tile, partial: Array, scratch: Array) -> None:
-    """This tile's part of dγ and dβ. Weighted by γ, the same sums give m·b and m·a."""
-    C, K, copy = plan.C, plan.K, tile.copy
-    means, rstds = scratch[2], scratch[3]
-    spread_out(job, plan, tile.n, means, rstds)
-    sums, products = scratch[4], scratch[5]
-    add_columns(job.x, job.dy, means, plan, tile, sums, products)
+def sum_columns(
+    x: Array, dy: Array | None, centres: Array | None, plan: Plan, tile: Tile, scratch: Scratch
+) -> None:
+    """Σv and Σv·u for each channel, about its group's centre."""
+    C, centred, rest = plan.C, centres is not None, tile.S % ROWS
+    if centres is not None:
+        copy_out(centres, plan, scratch.centres)
     for c in range(0, C, LANES):
-        dgamma, dbeta = load(rstds, c, C) * load(products, c, C), load(sums, c, C)
-        store(job.sums, (copy, 0, c), C, load(job.sums, (copy, 0, c), C) + dgamma)
-        store(job.sums, (copy, 1, c), C, load(job.sums, (copy, 1, c), C) + dbeta)
-        store(products, c, C, load(job.gamma, c, C) * dgamma)
-        store(sums, c, C, load(job.gamma, c, C) * dbeta)
-    for g in range(plan.G):
-        partial[0, g], partial[1, g] = add_up(sums, g * K, K), add_up(products, g * K, K)
+        store(scratch.sums, c, LANES, zeros(F64))
+        store(scratch.products, c, LANES, zeros(F64))
+    start = (tile.n * plan.S + tile.s0) * C
+    for _ in range(tile.S // ROWS):
+        add_rows(x, dy, centred, plan, start, ROWS, scratch)  # A fixed count, so LLVM unrolls it.
+        start += ROWS * C
+    if rest:
+        add_rows(x, dy, centred, plan, start, rest, scratch)
 
 
 @inline
-def backward_write(job: Backward, plan: Plan, tile: Tile, scratch: Array) -> None:
-    """dx = scale·dy + slope·(x − μ) + shift: in float32, then in float64 if that fell short."""
-    x, dy, dx, n, C, K = job.x, job.dy, job.dx, tile.n, plan.C, plan.K
-    if not holds_float64(dx):
-        scales32, slopes32 = scratch[2].view(np.float32), scratch[3].view(np.float32)
-        shifts32 = scratch[4].view(np.float32)
-        for g in range(plan.G):
-            slope = get(scratch, (0, g))
-            fill(scales32, g * K, K, get(job.rstd, (n, g)))
-            fill(slopes32, g * K, K, slope)
-            fill(shifts32, g * K, K, get(scratch, (1, g)) - slope * get(job.mean, (n, g)))
-        for c in range(0, C, LANES):
-            store(scales32, c, C, load(scales32, c, C) * load(job.gamma, c, C))
-        top = zeros32()
-        for s in range(tile.s0, tile.s1):
-            for c in range(0, C, LANES):
-                line = fma(load32(x, (n, s, c), C), load32(slopes32, c, C), load32(shifts32, c, C))
-                v = fma(load32(dy, (n, s, c), C), load32(scales32, c, C), line)
-                stream(dx, (n, s, c), C, v, plan.bypass)
-                top = peak(top, v)
-        if is_accurate(job, plan, tile, scratch, largest(top)):
-            return
-    means, rstds = scratch[2], scratch[3]
-    spread_out(job, plan, n, means, rstds)
-    slopes, shifts = scratch[4], scratch[5]
+def sum_groups(
+    x: Array, centres: Array | None, plan: Plan, tile: Tile, scratch: Scratch, results: Rows
+) -> None:
+    """Σu and Σu² for each group."""
+    sum_columns(x, None, centres, plan, tile, scratch)
     for g in range(plan.G):
-        fill(slopes, g * K, K, get(scratch, (0, g)))
-        fill(shifts, g * K, K, get(scratch, (1, g)))
-    for s in range(tile.s0, tile.s1):
-        for c in range(0, C, LANES):
-            u = load(x, (n, s, c), C) - load(means, c, C)
-            line = fma(u, load(slopes, c, C), load(shifts, c, C))
-            scale = load(rstds, c, C) * load(job.gamma, c, C)
-            store(dx, (n, s, c), C, fma(load(dy, (n, s, c), C), scale, line))
+        sums, squares, stop = zeros(F64), zeros(F64), (g + 1) * plan.K
+        for c in range(g * plan.K, stop, LANES):
+            sums = sums + load(F64, scratch.sums, c, stop - c)
+            squares = squares + load(F64, scratch.products, c, stop - c)
+        results[0][g], results[1][g] = totals(sums, squares)
+
+
+@inline
+def sum_channels(job: Backward, plan: Plan, tile: Tile, scratch: Scratch) -> None:
+    """Σdy and Σdy·x̂ for each channel."""
+    copy_out(skip(job.rstd, tile.g0), plan, scratch.scales)
+    sum_columns(job.x, job.dy, skip(job.mean, tile.g0), plan, tile, scratch)
+    for c in range(0, plan.C, LANES):
+        r = load(F64, scratch.scales, c, LANES)
+        store(scratch.products, c, LANES, r * load(F64, scratch.products, c, LANES))
+
+
+@inline
+def load_lines(kind: Vector, scratch: Scratch, c: int) -> Any:
+    """The lines of a vector of channels, from number c on."""
+    centres, scales, slopes, shifts = line_rows(kind, scratch)
+    step = lanes(kind)
+    centre = load(kind, centres, c, step) if holds_float64(centres) else zeros(kind)
+    scale, slope = load(kind, scales, c, step), load(kind, slopes, c, step)
+    return centre, scale, slope, load(kind, shifts, c, step)
+
+
+@inline
+def apply_lines(
+    kind: Vector, x: Array, dy: Array | None, out: Array, plan: Plan, tile: Tile, scratch: Scratch
+) -> float:
+    """Write the tile's results, and return the largest size among them."""
+    C, top, step = plan.C, zeros(kind), lanes(kind)
+    if plan.width > C:  # Short rows are slow, so repeat the lines and join several positions.
+        for row in line_rows(kind, scratch):
+            for c in range(0, C, step):
+                v = load(kind, row, c, step)
+                for i in range(C + c, plan.width, C):
+                    store(row, i, C - c, v)
+    start = (tile.n * plan.S + tile.s0) * C
+    bypass, stop = can_bypass(plan, out, start, plan.width), start + tile.S * C
+    while start < stop:
+        c, width = 0, min(plan.width, stop - start)
+        while c + step <= width:
+            lines = load_lines(kind, scratch, c)
+            top = larger(apply(kind, lines, x, dy, out, start + c, step, bypass), top)
+            c += step
+        if c < width:
+            lines = load_lines(kind, scratch, c)
+            top = larger(apply(kind, lines, x, dy, out, start + c, width - c, bypass), top)
+        start += width
+    return largest(top)

@@ -1,7 +1,4 @@
-"""Everything about a pass that follows from the shape, strides and type of x, worked out once.
-
-A small input takes less time in the kernel than in Python, so each call does as little as it can.
-"""
+"""Everything about a pass that follows from the shape, strides and type of x, worked out once."""
 
 import math
 from functools import lru_cache
@@ -9,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ..contract import Array
+from ..contract import Array, Stats
 from . import channels_first, channels_last, one_position, threads
 from .kernel import MEASURE, WRITE, compiled
-from .plan import Backward, Forward, make_plan
-
-PADDING = 64  # Threads whose numbers share a cache line, or nearly, keep taking it from each other.
+from .memory import Rows, room
+from .plan import make_plan
 
 
 class Layout:
-    """Picks the kernels that suit a non-empty array, presents arrays to them, and runs them.
+    """Picks the loops that suit a non-empty array, presents arrays to them, and runs them.
 
     The strides decide, and not the channel axis, so a permuted view needs no copy.
 
@@ -27,82 +23,87 @@ class Layout:
         strides: Its strides.
         G: The number of groups.
         axis: The channel axis.
-        dtypes: The type of x, and for a backward pass that of dy too.
+        dtypes: The types of x and γ, and for a backward pass that of dy too.
     """
 
     def __init__(
         self, shape: tuple[int, ...], strides: tuple[int, ...], G: int, axis: int, *dtypes: np.dtype
     ) -> None:
+        self.source, self.per_group = (shape, axis), (shape[0], G)
         axis %= len(shape)
         positions = [a for a in range(1, len(shape)) if a != axis]
         positions.sort(key=lambda a: -abs(strides[a]))  # GroupNorm ignores their order.
         N, C, S = shape[0], shape[axis], math.prod(shape[a] for a in positions)
         steps = [abs(strides[a]) for a in positions if shape[a] > 1]
-        self.kernels: Any
-        if S == 1:
-            self.kernels, self.shape, axes = one_position, (N, 1, C), [*range(len(shape))]
-        elif C > 1 and abs(strides[axis]) < min(steps):
-            self.kernels, self.shape, axes = channels_last, (N, S, C), [0, *positions, axis]
-        else:
-            self.kernels, self.shape, axes = channels_first, (N, C, S), [0, axis, *positions]
-        self.axes = None if axes == sorted(axes) else tuple(axes)
-        self.plan = make_plan(N, C, S, G, self.kernels is channels_last, len(dtypes) == 2)
+        last = S > 1 and C > 1 and abs(strides[axis]) < min(steps)
+        self.loops = channels_last if last else channels_first if S > 1 else one_position
+        self.axes = [0, *positions, axis] if last else [0, axis, *positions]
+        self.in_order, step = True, dtypes[0].itemsize
+        for a in reversed(self.axes):
+            self.in_order &= shape[a] == 1 or strides[a] == step
+            step *= shape[a]
+        self.plan = make_plan(N, C, S, G, dtypes[0].itemsize, last, backward=len(dtypes) == 3)
         self.dtypes = [_BITS.get(dtype.name, dtype) for dtype in dtypes]
-        self.is_large = N * C * S >= 2 * threads.SHARE
+        self.size = N * C * S
+        self._plans = np.array([self.plan], np.int64)  # A pointer is quicker to pass than a tuple.
         self._idle: dict[bool, list[tuple[Any, ...]]] = {False: [], True: []}
 
-    def turn(self, array: Array) -> Array:
-        """`array` with its axes in the order that the kernels expect."""
-        return array if self.axes is None else array.transpose(self.axes)
-
-    def view(self, array: Array) -> Array:
+    def ordered(self, array: Array) -> Array:
         """`array` as the kernels take it. This is a copy only if its memory is not in order."""
-        if self.axes is not None:
-            array = array.transpose(self.axes)
-        array = np.ascontiguousarray(array).reshape(self.shape)
-        if array.itemsize == 2:
-            return array.view(np.uint16 if array.dtype == np.float16 else np.int16)
-        return array
+        return np.ascontiguousarray(array.transpose(self.axes))
 
-    def run(self, job: Forward | Backward) -> None:
-        """Do a whole pass, on Numba's threads if they are free."""
-        threaded = self.is_large and threads.pool.acquire(False)
+    def forward(self, x: Array, gamma: Array, beta: Array, eps: float, y: Array) -> Stats:
+        """Write y. Every array must be in order, and have the type that this layout was given."""
+        shape = self.per_group
+        mean, var, rstd = np.empty(shape), np.empty(shape), np.empty(shape)
+        self._run((x, gamma, beta, eps, y, mean, var, rstd))
+        return Stats(mean, var, rstd, self.source)
+
+    def backward(self, x: Array, gamma: Array, dy: Array, stats: Stats, dx: Array) -> Rows:
+        """Write dx, likewise, and return dγ and dβ."""
+        mean = np.ascontiguousarray(stats.mean, FLOAT64)
+        rstd = np.ascontiguousarray(stats.rstd, FLOAT64)
+        copies = np.empty((2 * self.plan.blocks * self.plan.s_tiles, self.plan.C))
+        self._run((x, gamma, dy, mean, rstd, dx, copies))
+        return copies[0], copies[1]
+
+    def _run(self, job: tuple[Any, ...]) -> None:
+        """Do a whole pass, on Numba's threads if they are free. `memory` lists what a job holds."""
+        threaded = self.size >= 2 * threads.SHARE and threads.pool.acquire(False)
         try:
             idle = self._idle[threaded]
             try:  # Taking it off the list keeps other callers out of its work space.
                 launch = idle.pop()
             except IndexError:
-                launch = self.prepare(threads.count(math.prod(self.shape)) if threaded else 1)
-            kernel, rounds, partials, scratches = launch
+                launch = self._prepare(threads.count(self.size) if threaded else 1)
+            kernel, rounds, space, count = launch
             for steps in rounds:
-                kernel(job, self.plan, partials, scratches, steps)
+                kernel(job, self._plans, space, steps, count)
             idle.append(launch)
         finally:
             if threaded:
                 threads.pool.release()
 
-    def prepare(self, count: int) -> tuple[Any, ...]:
-        """For `count` threads: the kernel, its steps in each round, and its work space."""
+    def _prepare(self, count: int) -> tuple[Any, ...]:
+        """For `count` threads: the kernel, its steps in each round, its work space, and `count`."""
         plan = self.plan
         units, tiles = plan.blocks * plan.units, plan.k_tiles * plan.s_tiles
         # Whole units are best, as they stay in the cache. But if they would leave threads idle,
         # share out single tiles, and wait for all of them to be measured before writing any.
         split = tiles > 1 and -units % count > units / 8
         rounds = [MEASURE, WRITE] if split else [MEASURE | WRITE]
-        partials = plan.N if split else count, tiles, 2, plan.G + PADDING
-        scratches = count, 2, plan.unit_groups + PADDING
-        if self.kernels is channels_last:  # Five more rows, with a place for each channel.
-            scratches = count, 7, plan.C // 8 * 8 + PADDING
-        kernel = compiled(self.kernels, count > 1, *self.dtypes)
-        return kernel, rounds, _aligned(partials), _aligned(scratches)
+        own, shared = room(plan)
+        space = _aligned(count * own + (plan.N * plan.units if split else count) * shared)
+        return compiled(self.loops, count > 1, *self.dtypes), rounds, space, count
 
 
-def _aligned(shape: tuple[int, ...]) -> Array:
+def _aligned(count: int) -> Array:
     """A float64 array that starts on a cache line, which is 64 bytes long."""
-    room = np.empty(math.prod(shape) + 8)
-    return room[-room.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
+    spare = np.empty(count + 8)
+    return spare[-spare.ctypes.data % 64 // 8 :][:count]
 
 
-_BITS = {"float16": np.dtype(np.uint16), "bfloat16": np.dtype(np.int16)}  # See `halves`.
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+_BITS = {"float16": np.dtype(np.uint16), "bfloat16": np.dtype(np.int16)}  # See `simd.halves`.
 
 find_layout = lru_cache(maxsize=128)(Layout)

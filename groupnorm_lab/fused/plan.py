@@ -9,39 +9,13 @@ into *tiles*, if there would otherwise be too few pieces of work to share.
 import math
 from typing import NamedTuple
 
-from ..contract import Array
 from .simd import inline
 
 TASKS = 64  # Stop cutting at about this many pieces of work,
 TILE_VALUES = 16_384  # or when a piece would have fewer values than this.
-UNIT_VALUES = 2048  # Short groups are taken several at a time, so that work on them overlaps.
-CACHE_VALUES = 6_000_000  # A result this large would not stay in the cache anyway.
-
-
-class Forward(NamedTuple):
-    """What a forward kernel reads and writes. The layout's module gives the shape of x and y."""
-
-    x: Array
-    gamma: Array
-    beta: Array
-    eps: float
-    y: Array
-    mean: Array
-    var: Array
-    rstd: Array
-
-
-class Backward(NamedTuple):
-    """What a backward kernel reads and writes."""
-
-    x: Array
-    gamma: Array
-    dy: Array
-    mean: Array
-    rstd: Array
-    dx: Array
-    sums: Array
-    """(copies, 2, C): parts of dγ and dβ. No two threads ever add to the same number."""
+UNIT_VALUES = 7168  # Short groups are taken several at a time, while they fit the nearest cache.
+ROW_VALUES = 512  # With channels last, positions are written together up to this many values.
+CACHE_BYTES = 36_000_000  # Arrays this large, taken together, would not stay in the cache anyway.
 
 
 class Plan(NamedTuple):
@@ -60,43 +34,59 @@ class Plan(NamedTuple):
     """A unit is cut into this many ranges of channels,"""
     s_tiles: int
     """and each of those into this many ranges of positions."""
+    width: int
+    """How many channels a thread's scratch has room for."""
     bypass: int
     """1 if the arrays outgrow the cache, so that the result is written past it. Otherwise 0."""
 
 
 class Tile(NamedTuple):
-    """In sample n, groups g0 to g1; in each of them, channels k0 to k1 at positions s0 to s1."""
+    """A part of sample n. It has K channels of each of its groups, at S positions."""
 
     n: int
+    groups: int
+    K: int
+    S: int
     g0: int
-    g1: int
-    k0: int
-    k1: int
+    """Its first group, counted through the whole batch as the statistics are."""
+    c0: int
+    """Its first channel."""
     s0: int
-    s1: int
+    """Its first position."""
     copy: int
-    """The copy of dγ and dβ that this tile adds to."""
+    """The copy of dγ and dβ that it adds to."""
+    is_first: bool
+    """Whether it is in its block's first sample, and so finds nothing in that copy yet."""
 
 
-def make_plan(N: int, C: int, S: int, G: int, whole_samples: bool, backward: bool) -> Plan:
-    """The plan for a non-empty array. With channels last, a unit has to be a whole sample."""
+def make_plan(N: int, C: int, S: int, G: int, itemsize: int, last: bool, backward: bool) -> Plan:
+    """The plan for a non-empty array. With the channels `last`, a unit is a whole sample."""
     K, size = C // G, N * C * S
-    unit_groups = G if whole_samples else max(1, min(G, UNIT_VALUES // (K * S)))
-    units = -(-G // unit_groups)
-    tasks = max(1, min(TASKS, size // TILE_VALUES))
+    inputs = 2 if backward else 1
+    units = 1 if last else math.ceil(G / max(1, UNIT_VALUES // (inputs * K * S)))
+    unit_groups = math.ceil(G / units)
+    tasks = _power_of_two(min(TASKS, size // TILE_VALUES))
     # Going backward, each block and range of positions needs a copy of dγ and dβ. Keep those small.
     cheap = N * S // 128 if backward else tasks
     copies = max(1, cheap, 8192 // C)
     # Threads on neighbouring groups get in each other's way, so cut between samples first.
-    blocks = min(N, copies, tasks, max(min(4, cheap), -(-tasks // units)))
+    blocks = min(N, _power_of_two(min(copies, tasks, max(min(4, cheap), math.ceil(tasks / units)))))
     tiles = max(1, min(tasks // (blocks * units), size // (N * units * TILE_VALUES)))
-    if whole_samples:  # Each tile then has work to do for every channel, so make fewer of them.
+    if last:  # Each tile then has work to do for every channel, so make fewer of them.
         tiles = min(tiles, max(1, math.isqrt(S) // 8, 2 // blocks))
-    k_tiles = 1 if whole_samples else min(K, tiles)
+    k_tiles = 1 if last else min(K, tiles)
     s_tiles = min(S, tiles // k_tiles, copies // blocks)
-    return Plan(
-        N, C, S, G, K, blocks, units, unit_groups, k_tiles, s_tiles, int(size >= CACHE_VALUES)
-    )
+    if last:
+        width = C * _power_of_two(min(ROW_VALUES // C, S // 8))
+    else:
+        width = unit_groups * math.ceil(K / k_tiles) if S > 1 else 0
+    bypass = (inputs + 1) * size * itemsize >= CACHE_BYTES
+    return Plan(N, C, S, G, K, blocks, units, unit_groups, k_tiles, s_tiles, width, int(bypass))
+
+
+def _power_of_two(limit: int) -> int:
+    """The largest one up to `limit`, and at least 1. It is the likeliest to divide evenly."""
+    return 1 << (max(1, limit).bit_length() - 1)
 
 
 @inline
@@ -113,5 +103,7 @@ def find_tile(plan: Plan, block: int, n: int, unit: int, t: int) -> Tile:
     k, s = divmod(t, plan.s_tiles) if t else (0, 0)
     k0, k1 = share(plan.K, k, plan.k_tiles)
     s0, s1 = share(plan.S, s, plan.s_tiles)
-    g0 = unit * plan.unit_groups
-    return Tile(n, g0, min(g0 + plan.unit_groups, plan.G), k0, k1, s0, s1, block * plan.s_tiles + s)
+    g = unit * plan.unit_groups
+    groups, copy = min(plan.unit_groups, plan.G - g), block * plan.s_tiles + s
+    is_first = n * plan.blocks <= plan.N * block
+    return Tile(n, groups, k1 - k0, s1 - s0, n * plan.G + g, g * plan.K + k0, s0, copy, is_first)

@@ -20,7 +20,7 @@ if multiprocessing.parent_process() and multiprocessing.get_start_method(allow_n
 if hasattr(os, "register_at_fork"):  # Windows cannot fork.
     os.register_at_fork(after_in_child=lambda: pool.acquire(blocking=False))
 
-SHARE = 32_768  # A thread takes about as long to start as to do this many values.
+SHARE = 16_384  # A thread takes about as long to start as to do this many values.
 
 
 def count(size: int) -> int:

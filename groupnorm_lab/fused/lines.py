@@ -1,0 +1,49 @@
+"""The two things that a pass does with a vector of values, in either direction and any layout.
+
+It measures Σv and Σv·u, and later it applies its channel's *line*, scale·v + slope·u + shift. Here
+u = x − centre, and v = dy. The forward pass gives None for dy, and then v is u again. Numba knows
+what is None when it compiles, so that choice costs nothing.
+"""
+
+from typing import Any
+
+from ..contract import Array
+from .memory import Scratch
+from .plan import Plan
+from .simd import inline
+from .simd.pointers import is_aligned, skip
+from .simd.vectors import F64, Vector, absolute, fma, keep, load, reuse, stream
+
+
+@inline
+def measure(sums: Any, x: Array, dy: Array | None, i: int, left: int, centre: Any) -> Any:
+    """The pair of vectors (Σv, Σv·u), with the values from index i on added."""
+    u = keep(load(F64, x, i, left) - centre, left)
+    v = u if dy is None else load(F64, dy, i, left)
+    return sums[0] + v, fma(v, u, sums[1])
+
+
+@inline
+def apply(
+    kind: Vector, line: Any, x: Array, dy: Array | None, out: Array, i: int, left: int, bypass: bool
+) -> Any:
+    """Write the results for the values from index i on, and return their sizes."""
+    centre, scale, slope, shift = line
+    u = load(kind, x, i, left) - centre
+    v = u if dy is None else load(kind, dy, i, left)
+    result = fma(v, scale, fma(u, slope, shift))
+    stream(out, i, left, result, bypass)
+    return absolute(keep(result, left))
+
+
+@inline
+def line_rows(kind: Vector, scratch: Scratch) -> tuple[Array, Array, Array, Array]:
+    """The channels' centres, scales, slopes and shifts. In `F32` the centre is 0, and not kept."""
+    centres, scales = reuse(kind, scratch.centres), reuse(kind, scratch.scales)
+    return centres, scales, reuse(kind, scratch.slopes), reuse(kind, scratch.shifts)
+
+
+@inline
+def can_bypass(plan: Plan, out: Array, start: int, row: int) -> bool:
+    """Whether to write past the cache, which needs every row to start at a round address."""
+    return plan.bypass == 1 and is_aligned(skip(out, start)) and is_aligned(skip(out, start + row))
