@@ -9,7 +9,7 @@ import numpy as np
 from ..contract import Array, Stats
 from . import channels_first, channels_last, one_position, threads
 from .kernel import MEASURE, WRITE, compiled
-from .memory import Rows, room
+from .memory import GAP, Rows, room
 from .plan import make_plan
 
 
@@ -45,6 +45,8 @@ class Layout:
         self.plan = make_plan(N, C, S, G, dtypes[0].itemsize, last, backward=len(dtypes) == 3)
         self.dtypes = [_BITS.get(dtype.name, dtype) for dtype in dtypes]
         self.size = N * C * S
+        self.is_large = self.size >= 2 * threads.SHARE
+        self._copies = self.plan.blocks * self.plan.s_tiles * (2 * C + GAP) - GAP
         self._plans = np.array([self.plan], np.int64)  # A pointer is quicker to pass than a tuple.
         self._idle: dict[bool, list[tuple[Any, ...]]] = {False: [], True: []}
 
@@ -63,13 +65,13 @@ class Layout:
         """Write dx, likewise, and return dγ and dβ."""
         mean = np.ascontiguousarray(stats.mean, FLOAT64)
         rstd = np.ascontiguousarray(stats.rstd, FLOAT64)
-        copies = np.empty((2 * self.plan.blocks * self.plan.s_tiles, self.plan.C))
+        copies, C = np.empty(self._copies), self.plan.C
         self._run((x, gamma, dy, mean, rstd, dx, copies))
-        return copies[0], copies[1]
+        return copies[:C], copies[C : 2 * C]
 
     def _run(self, job: tuple[Any, ...]) -> None:
         """Do a whole pass, on Numba's threads if they are free. `memory` lists what a job holds."""
-        threaded = self.size >= 2 * threads.SHARE and threads.pool.acquire(False)
+        threaded = self.is_large and threads.pool.acquire(False)
         try:
             idle = self._idle[threaded]
             try:  # Taking it off the list keeps other callers out of its work space.

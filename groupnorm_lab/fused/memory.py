@@ -10,7 +10,7 @@ from .simd.vectors import LANES
 
 Rows = tuple[Array, Array]
 
-GAP = 512  # Threads whose numbers are close in memory keep taking cache lines from each other.
+GAP = 128  # Threads whose numbers are close in memory keep taking cache lines from each other.
 
 
 class Forward(NamedTuple):
@@ -36,7 +36,7 @@ class Backward(NamedTuple):
     rstd: Array
     dx: Array
     copies: Array
-    """Parts of dγ and dβ, by turns, in rows of C. No two threads ever add to the same number."""
+    """Parts of dγ and dβ: each copy is C values of one, C of the other, and a `GAP`."""
 
 
 class Scratch(NamedTuple):
@@ -87,6 +87,6 @@ def find_results(plan: Plan, partials: Array, t: int) -> Rows:
 
 @inline
 def find_copy(job: Backward, plan: Plan, tile: Tile) -> Rows:
-    """The rows of dγ and dβ that a tile adds to, from its first channel on."""
-    dgamma = skip(job.copies, 2 * tile.copy * plan.C + tile.c0)
+    """The tile's channels in its copy of dγ and dβ. No other thread adds to those."""
+    dgamma = skip(job.copies, tile.copy * (2 * plan.C + GAP) + tile.c0)
     return dgamma, skip(dgamma, plan.C)
