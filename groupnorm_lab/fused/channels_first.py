@@ -21,21 +21,23 @@ def row_start(plan: Plan, tile: Tile, c: int) -> int:
 def sum_run(x: Array, dy: Array | None, i: int, count: int, centre: float) -> tuple[float, float]:
     """Σv and Σv·u over `count` neighbouring values, from index i on."""
     stop = i + count
-    a = b = c = d = zeros(F64), zeros(F64)
+    sums = more = p0 = p1 = p2 = p3 = zeros(F64)
     if count >= 8 * LANES:
-        while i + 4 * LANES <= stop:  # With four running sums, none waits for its last addition.
-            a = measure(a, x, dy, i, LANES, centre)
-            b = measure(b, x, dy, i + LANES, LANES, centre)
-            c = measure(c, x, dy, i + 2 * LANES, LANES, centre)
-            d = measure(d, x, dy, i + 3 * LANES, LANES, centre)
+        # Each addition waits for the last one to the same total, so keep several. Any more than
+        # these six would not fit in the registers of a processor with AVX2.
+        while i + 4 * LANES <= stop:
+            sums, p0 = measure(sums, p0, x, dy, i, LANES, centre)
+            more, p1 = measure(more, p1, x, dy, i + LANES, LANES, centre)
+            sums, p2 = measure(sums, p2, x, dy, i + 2 * LANES, LANES, centre)
+            more, p3 = measure(more, p3, x, dy, i + 3 * LANES, LANES, centre)
             i += 4 * LANES
-        a = (a[0] + b[0]) + (c[0] + d[0]), (a[1] + b[1]) + (c[1] + d[1])
+        sums, p0 = sums + more, (p0 + p1) + (p2 + p3)
     while i + LANES <= stop:
-        a = measure(a, x, dy, i, LANES, centre)
+        sums, p0 = measure(sums, p0, x, dy, i, LANES, centre)
         i += LANES
     if count % LANES:
-        a = measure(a, x, dy, i, count % LANES, centre)
-    return totals(a[0], a[1])
+        sums, p0 = measure(sums, p0, x, dy, i, count % LANES, centre)
+    return totals(sums, p0)
 
 
 @inline

@@ -52,15 +52,15 @@ def add_rows(
                 if dy is not None:
                     prefetch(dy, start + (C + c) * rows + AHEAD + i)
         centre = load(F64, scratch.centres, c, LANES) if centred else zeros(F64)
-        sums = load(F64, scratch.sums, c, LANES), load(F64, scratch.products, c, LANES)
+        sums, products = load(F64, scratch.sums, c, LANES), load(F64, scratch.products, c, LANES)
         if c + LANES <= C:
             for s in range(rows):
-                sums = measure(sums, x, dy, start + s * C + c, LANES, centre)
+                sums, products = measure(sums, products, x, dy, start + s * C + c, LANES, centre)
         else:
             for s in range(rows):
-                sums = measure(sums, x, dy, start + s * C + c, C - c, centre)
-        store(scratch.sums, c, LANES, sums[0])
-        store(scratch.products, c, LANES, sums[1])
+                sums, products = measure(sums, products, x, dy, start + s * C + c, C - c, centre)
+        store(scratch.sums, c, LANES, sums)
+        store(scratch.products, c, LANES, products)
 
 
 @inline

@@ -16,11 +16,13 @@ from .simd.vectors import F64, Vector, absolute, fma, keep, load, reuse, stream
 
 
 @inline
-def measure(sums: Any, x: Array, dy: Array | None, i: int, left: int, centre: Any) -> Any:
-    """The pair of vectors (Σv, Σv·u), with the values from index i on added."""
+def measure(
+    sums: Any, products: Any, x: Array, dy: Array | None, i: int, left: int, centre: Any
+) -> Any:
+    """Add a vector of values, from index i on, to the running totals Σv and Σv·u."""
     u = keep(load(F64, x, i, left) - centre, left)
     v = u if dy is None else load(F64, dy, i, left)
-    return sums[0] + v, fma(v, u, sums[1])
+    return sums + v, fma(v, u, products)
 
 
 @inline
