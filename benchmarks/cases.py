@@ -63,9 +63,9 @@ _FIRST = sorted(VECTORIZED + _MORE, key=lambda case: (_FAMILIES.index(case.famil
 SUITE = _FIRST + [case._replace(channels_last=True) for case in _FIRST if len(case.shape) > 2]
 
 
-def unseen(count: int = 16) -> list[Case]:
-    """Shapes drawn at random, which the kernels were not tuned on."""
-    rng, cases = np.random.default_rng(11), list[Case]()
+def unseen(count: int = 32) -> list[Case]:
+    """Shapes drawn at random. After tuning a kernel on these, change the seed."""
+    rng, cases = np.random.default_rng(2027), list[Case]()
     while len(cases) < count:
         N, C, H, W = (round(2 ** rng.uniform(*span)) for span in [(0, 6), (2, 7), (1, 7), (1, 7)])
         G = int(rng.choice(divisors(6 * C)))

@@ -9,13 +9,10 @@ import torch
 from groupnorm_lab import fused, naive, vectorized
 
 from . import peers
-from .cases import SUITE, VECTORIZED, Case, unseen
+from .cases import SUITE, Case, unseen
 from .timing import Times, race
 
 Row = dict[str, Any]
-
-# torch.compile takes seconds for each shape, so it runs on seven of them and one channels last.
-COMPILED = [*VECTORIZED, Case("diffusion", (2, 320, 64, 64), 32, channels_last=True)]
 
 
 def everything() -> list[Row]:
@@ -25,10 +22,9 @@ def everything() -> list[Row]:
     for case in SUITE:
         arguments: tuple[Any, ...] = case.G, *case.arrays()
         fast = {"fused": peers.ours(fused, *arguments), "PyTorch": peers.pytorch(*arguments)}
+        fast["compiled"] = peers.pytorch(*arguments, compiled=True)
         slow = {"vectorized": peers.ours(vectorized, *arguments)}
         expected = slow["vectorized"][0]()
-        if case in COMPILED:
-            fast["compiled"] = peers.pytorch(*arguments, compiled=True)
         if not case.channels_last:
             slow["textbook"] = peers.textbook_numpy(*arguments)
         if case.size < 20_000:
