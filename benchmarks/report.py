@@ -93,6 +93,7 @@ def speedups(record: Record) -> Table:
             row for row in suite if not row["channels_last"] and len(row["shape"]) > 2
         ],
         "channels last": [row for row in suite if row["channels_last"]],
+        "whole suite, torch.compile allowed": list(map(_best_of_both, suite)),
         "whole suite, default allocator": record["suite, default allocator"],
         **record["other inputs"],
     }
@@ -105,6 +106,15 @@ def speedups(record: Record) -> Table:
         [name, str(len(rows)), *(cell(rows, d) for d in DIRECTIONS)] for name, rows in sets.items()
     ]
     return ["Input", "Cases", "Forward", "Backward"], body
+
+
+def _best_of_both(row: Row) -> Row:
+    """The row, with torch.compile's time in place of eager PyTorch's wherever it is shorter."""
+    best = {
+        d: {"seconds": min(seconds(row, name, d) for name in ("PyTorch", "compiled"))}
+        for d in DIRECTIONS
+    }
+    return row | {"times": row["times"] | {"PyTorch": best}}
 
 
 def targets(record: Record) -> Table:

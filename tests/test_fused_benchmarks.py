@@ -47,3 +47,14 @@ def test_targets_are_judged_from_the_times():
         ["1.00×", "met"],
     ]
     assert "27 of 54 slower" in report.text(record)
+
+
+def test_torch_compile_counts_only_where_it_is_faster():
+    record = report.load()
+    for row in record["suite"]:
+        for name, pair in {"fused": (1, 1), "PyTorch": (3, 3), "compiled": (2, 5)}.items():
+            for direction, seconds in zip(report.DIRECTIONS, pair, strict=True):
+                row["times"][name][direction]["seconds"] = seconds
+    cells = {name: rest for name, _, *rest in report.speedups(record)[1]}
+    assert cells["whole suite"] == ["3.00 (3.00)", "3.00 (3.00)"]
+    assert cells["whole suite, torch.compile allowed"] == ["2.00 (2.00)", "3.00 (3.00)"]
