@@ -51,12 +51,12 @@ def work(
     start, stop = start * grain, stop * grain  # Tiles are numbered by (block, unit, t).
     for block in range(start // per_block, -(-stop // per_block)):
         low, high = max(start - block * per_block, 0), min(stop - block * per_block, per_block)
-        (n0, n1), units = share(plan.N, block, plan.blocks), range(low // tiles, -(-high // tiles))
-        for n in range(n0, n1):
-            for unit in units:
+        n0, n1 = share(plan.N, block, plan.blocks)
+        for unit in range(low // tiles, -(-high // tiles)):
+            t0, t1 = max(low - unit * tiles, 0), min(high - unit * tiles, tiles)
+            for n in range(n0, n1):  # Innermost, so that the unit's γ and dγ stay in this core.
                 slot = thread if together else n * plan.units + unit
                 partials = skip(space, threads * own + slot * shared)
-                t0, t1 = max(low - unit * tiles, 0), min(high - unit * tiles, tiles)
                 if steps & MEASURE:
                     for t in range(t0, t1):
                         tile = find_tile(plan, block, n, unit, t)
