@@ -71,9 +71,9 @@ def make_plan(N: int, C: int, S: int, G: int, itemsize: int, last: bool, backwar
     copies = max(1, cheap, 8192 // C)
     # Threads on neighbouring groups get in each other's way, so cut between samples first.
     blocks = min(N, _power_of_two(min(copies, tasks, max(min(4, cheap), math.ceil(tasks / units)))))
-    tiles = max(1, min(tasks // (blocks * units), size // (N * units * TILE_VALUES)))
+    tiles = _power_of_two(min(tasks // (blocks * units), size // (N * units * TILE_VALUES)))
     if last:  # Each tile then has work to do for every channel, so make fewer of them.
-        tiles = min(tiles, max(1, math.isqrt(S) // 8, 2 // blocks))
+        tiles = min(tiles, _power_of_two(max(math.isqrt(S) // 8, 2 // blocks)))
     k_tiles = 1 if last else min(K, tiles)
     s_tiles = min(S, tiles // k_tiles, copies // blocks)
     if last:
