@@ -65,7 +65,7 @@ SUITE = _FIRST + [case._replace(channels_last=True) for case in _FIRST if len(ca
 
 def unseen(count: int = 32) -> list[Case]:
     """Shapes drawn at random. After tuning a kernel on these, change the seed."""
-    rng, cases = np.random.default_rng(2027), list[Case]()
+    rng, cases = np.random.default_rng(2028), list[Case]()
     while len(cases) < count:
         N, C, H, W = (round(2 ** rng.uniform(*span)) for span in [(0, 6), (2, 7), (1, 7), (1, 7)])
         G = int(rng.choice(divisors(6 * C)))

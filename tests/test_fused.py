@@ -91,15 +91,18 @@ def test_one_long_group_is_cut_for_many_threads(shape, backward):
 
 
 @both_layouts
-@pytest.mark.parametrize("S", [4096, 4099])
-def test_writing_past_the_cache_changes_nothing(monkeypatch, thread_count, last, S):
-    x, weight, bias, dy = problem((2, 10, S), last)
+@pytest.mark.parametrize("S", [3, 9, 16, 17, 31, 49, 4096, 4099])
+@pytest.mark.parametrize("offset", [0, 50])
+def test_writing_past_the_cache_changes_nothing(monkeypatch, thread_count, last, S, offset):
+    x, weight, bias, dy = problem((3, 10, S), last)
+    x, dy = x + offset, dy + 100 * offset  # An offset takes the float64 loops.
     expected = both_passes(fused, x, 2, weight, bias, dy)
     monkeypatch.setattr(plan, "CACHE_BYTES", 1)
     thread_count(2)
     assert fused.find_layout(x.shape, x.strides, 2, 1, x.dtype, x.dtype).plan.bypass
     for got, want in zip(both_passes(fused, x, 2, weight, bias, dy), expected, strict=True):
         assert_array_equal(got, want)
+    assert_array_equal(fused.forward(x, 2, weight, bias, out=x)[0], expected[0])
 
 
 @both_layouts

@@ -72,6 +72,8 @@ def test_no_kernel_reads_or_writes_past_the_end_of_an_array():
         import ctypes, itertools, mmap
         from groupnorm_lab import fused
 
+        fused.plan.CACHE_BYTES = 10_000  # The larger arrays are written past the cache.
+
         def fenced(shape, dtype=np.float32):
             "An array that ends where touching memory kills the process."
             size = int(np.prod(shape)) * np.dtype(dtype).itemsize

@@ -1,14 +1,16 @@
 """The loops for x of shape (N, C, S). The lanes of a vector are positions of one channel."""
 
+from typing import Any
+
 import numpy as np
 
 from ..contract import Array
-from .lines import apply, can_bypass, line_rows, measure
+from .lines import apply, line_rows, measure
 from .memory import Backward, Rows, Scratch
 from .plan import Plan, Tile
 from .simd import inline
-from .simd.pointers import holds_float64
-from .simd.vectors import F64, LANES, Vector, lanes, larger, largest, prefetch, totals, zeros
+from .simd.pointers import holds_float64, is_aligned, skip
+from .simd.vectors import F64, LANES, Vector, join, lanes, larger, largest, prefetch, totals, zeros
 
 
 @inline
@@ -62,23 +64,50 @@ def sum_channels(job: Backward, plan: Plan, tile: Tile, scratch: Scratch) -> Non
 
 
 @inline
+def get_line(kind: Vector, scratch: Scratch, c: int) -> Any:
+    """The line of the tile's channel number c."""
+    centres, scales, slopes, shifts = line_rows(kind, scratch)
+    return centres[c] if holds_float64(centres) else np.float32(0), scales[c], slopes[c], shifts[c]
+
+
+@inline
 def apply_lines(
     kind: Vector, x: Array, dy: Array | None, out: Array, plan: Plan, tile: Tile, scratch: Scratch
 ) -> float:
     """Write the tile's results, and return the largest size among them."""
-    centres, scales, slopes, shifts = line_rows(kind, scratch)
     top, start, step = zeros(kind), row_start(plan, tile, 0), lanes(kind)
-    bypass, rest = can_bypass(plan, out, start, plan.S), tile.S % step
+    if plan.bypass and step <= tile.S and is_aligned(skip(out, start)):
+        return stream_lines(kind, x, dy, out, plan, tile, scratch)
+    rest = tile.S % step
     for c in range(tile.groups * tile.K):
-        centre = centres[c] if holds_float64(centres) else np.float32(0)
-        line = centre, scales[c], slopes[c], shifts[c]
-        i, stop = start, start + tile.S - rest
+        line, i, stop = get_line(kind, scratch, c), start, start + tile.S - rest
         while i < stop:
-            if bypass and dy is None:  # Memory can be read while it is written: get the next unit.
-                prefetch(x, i + plan.unit_groups * plan.K * plan.S)
-            top = larger(apply(kind, line, x, dy, out, i, step, bypass), top)
+            top = larger(apply(kind, line, x, dy, out, i, step, False), top)
             i += step
         if rest:
-            top = larger(apply(kind, line, x, dy, out, stop, rest, bypass), top)
+            top = larger(apply(kind, line, x, dy, out, stop, rest, False), top)
         start += plan.S
+    return largest(top)
+
+
+@inline
+def stream_lines(
+    kind: Vector, x: Array, dy: Array | None, out: Array, plan: Plan, tile: Tile, scratch: Scratch
+) -> float:
+    """The same, but past the cache. That takes whole vectors, so one may span two channels."""
+    top, step, C = zeros(kind), lanes(kind), tile.groups * tile.K
+    i = stop = row_start(plan, tile, 0)
+    ahead = plan.unit_groups * plan.K * plan.S  # Fetch the next unit while this one is written.
+    for c in range(C):
+        line, stop = get_line(kind, scratch, c), stop + tile.S
+        while i + step <= stop:
+            prefetch(x, i + ahead)
+            top = larger(apply(kind, line, x, dy, out, i, step, True), top)
+            i += step
+        if i < stop:
+            prefetch(x, i + ahead)
+            both = join(kind, stop - i, line, get_line(kind, scratch, min(c + 1, C - 1)))
+            left = step if c + 1 < C else stop - i
+            top = larger(apply(kind, both, x, dy, out, i, left, True), top)
+            i += step
     return largest(top)

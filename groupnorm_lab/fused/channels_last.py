@@ -7,11 +7,11 @@ end, and each group's statistics are first copied out to its channels. A tile ha
 from typing import Any
 
 from ..contract import Array
-from .lines import apply, can_bypass, line_rows, measure
+from .lines import apply, line_rows, measure
 from .memory import Backward, Rows, Scratch
 from .plan import Plan, Tile
 from .simd import inline
-from .simd.pointers import holds_float64, skip
+from .simd.pointers import holds_float64, is_aligned, skip
 from .simd.vectors import (
     F64,
     LANES,
@@ -129,7 +129,9 @@ def apply_lines(
                 for i in range(C + c, plan.width, C):
                     store(row, i, C - c, v)
     start = (tile.n * plan.S + tile.s0) * C
-    bypass, stop = can_bypass(plan, out, start, plan.width), start + tile.S * C
+    stop = start + tile.S * C
+    # A partial vector goes through the cache, and memory that is written both ways is very slow.
+    bypass = plan.bypass == 1 and plan.width % step == 0 and is_aligned(skip(out, start))
     while start < stop:
         c, width = 0, min(plan.width, stop - start)
         while c + step <= width:

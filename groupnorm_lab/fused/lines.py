@@ -9,9 +9,7 @@ from typing import Any
 
 from ..contract import Array
 from .memory import Scratch
-from .plan import Plan
 from .simd import inline
-from .simd.pointers import is_aligned, skip
 from .simd.vectors import F64, Vector, absolute, fma, keep, load, reuse, stream
 
 
@@ -43,9 +41,3 @@ def line_rows(kind: Vector, scratch: Scratch) -> tuple[Array, Array, Array, Arra
     """The channels' centres, scales, slopes and shifts. In `F32` the centre is 0, and not kept."""
     centres, scales = reuse(kind, scratch.centres), reuse(kind, scratch.scales)
     return centres, scales, reuse(kind, scratch.slopes), reuse(kind, scratch.shifts)
-
-
-@inline
-def can_bypass(plan: Plan, out: Array, start: int, row: int) -> bool:
-    """Whether to write past the cache, which needs every row to start at a round address."""
-    return plan.bypass == 1 and is_aligned(skip(out, start)) and is_aligned(skip(out, start + row))

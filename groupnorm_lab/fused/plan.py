@@ -69,8 +69,11 @@ def make_plan(N: int, C: int, S: int, G: int, itemsize: int, last: bool, backwar
     # Going backward, each block and range of positions needs a copy of dγ and dβ. Keep those small.
     cheap = N * S // 128 if backward else tasks
     copies = max(1, cheap, 8192 // C)
-    # Threads on neighbouring groups get in each other's way, so cut between samples first.
-    blocks = min(N, _power_of_two(min(copies, tasks, max(min(4, cheap), math.ceil(tasks / units)))))
+    # Threads on neighbouring groups get in each other's way, so cut between samples first. Main
+    # memory is quick only in order, and for that a block should have as few samples as can be.
+    bypass = (inputs + 1) * size * itemsize >= CACHE_BYTES
+    wanted = max(min(tasks if bypass else 4, cheap), math.ceil(tasks / units))
+    blocks = min(N, _power_of_two(min(copies, tasks, wanted)))
     tiles = _power_of_two(min(tasks // (blocks * units), size // (N * units * TILE_VALUES)))
     if last:  # Each tile then has work to do for every channel, so make fewer of them.
         tiles = min(tiles, _power_of_two(max(math.isqrt(S) // 8, 2 // blocks)))
@@ -80,7 +83,6 @@ def make_plan(N: int, C: int, S: int, G: int, itemsize: int, last: bool, backwar
         width = C * _power_of_two(min(ROW_VALUES // C, S // 8))
     else:
         width = unit_groups * math.ceil(K / k_tiles) if S > 1 else 0
-    bypass = (inputs + 1) * size * itemsize >= CACHE_BYTES
     return Plan(N, C, S, G, K, blocks, units, unit_groups, k_tiles, s_tiles, width, int(bypass))
 
 

@@ -147,6 +147,22 @@ def keep(typing: Any, v: Any, left: Any) -> Any:
 
 
 @intrinsic
+def join(typing: Any, kind: Any, count: Any, first: Any, rest: Any) -> Any:
+    """From two tuples of numbers, one of vectors: `count` lanes of `first`, and then `rest`."""
+    vector = kind.instance_type
+    result = types.UniTuple(vector, len(first))
+    numbers = types.UniTuple(vector.lane, len(first))
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        mask = _mask(builder, args[1], vector.lanes)
+        pairs = zip(*(cgutils.unpack_tuple(builder, side) for side in args[2:]), strict=True)
+        joined = [builder.select(mask, *_spread(builder, pair, vector.lanes)) for pair in pairs]
+        return context.make_tuple(builder, result, joined)
+
+    return result(kind, types.int64, numbers, numbers), emit
+
+
+@intrinsic
 def fma(typing: Any, v: Any, b: Any, c: Any) -> Any:
     """v·b + c in one instruction. b and c may be numbers."""
     return v(v, _operand(v, b), _operand(v, c)), _lanewise("fmuladd.{}")
