@@ -85,7 +85,7 @@ def test_no_kernel_reads_or_writes_past_the_end_of_an_array():
             array.flat = x.ravel()[:999]
             return array
 
-        np.empty = lambda shape: fenced(shape, np.float64)  # Statistics, dγ and work space too.
+        fused.layout.empty = lambda shape: fenced(shape, np.float64)  # Statistics and dγ too.
         np.empty_like = lambda array: fenced(array.shape)
         sizes = itertools.product([1, 3, 9], [2, 9, 17], [1, 3, 67, 2001], [1, -1], [0, 50])
         for G, K, S, axis, offset in sizes:

@@ -19,28 +19,36 @@ layouts: dict[Hashable, Layout] = {}
 
 def describe_forward(x: Any, G: Any, gamma: Any, beta: Any, eps: Any, axis: Any) -> Hashable:
     """None unless these are plain arrays and numbers. As keys, 1, 1.0 and True would be equal."""
-    if type(G) is type(axis) is int and type(eps) is float:
-        return _describe(x, gamma, beta, (G, eps, axis))
+    if (
+        type(x) is type(gamma) is type(beta) is ndarray
+        and type(G) is type(axis) is int
+        and type(eps) is float
+    ):
+        return (
+            x.shape, x.strides, x.dtype,
+            gamma.shape, gamma.strides, gamma.dtype,
+            beta.shape, beta.strides, beta.dtype,
+            G, eps, axis,
+        )  # fmt: skip
     return None
 
 
 def describe_backward(dy: Any, x: Any, stats: Any, gamma: Any, axis: Any) -> Hashable:
     """Likewise, and None unless `stats` says that it came from such an x."""
-    plain = type(stats) is Stats and type(x) is ndarray and type(axis) is int
-    if plain and stats.source == (x.shape, axis) and not stats.input_overwritten:
-        return _describe(dy, x, gamma, (stats.mean.shape, stats.rstd.shape, axis))
+    if (
+        type(dy) is type(x) is type(gamma) is ndarray
+        and type(axis) is int
+        and type(stats) is Stats
+        and stats.source == (x.shape, axis)
+        and not stats.input_overwritten
+    ):
+        return (
+            dy.shape, dy.strides, dy.dtype,
+            x.shape, x.strides, x.dtype,
+            gamma.shape, gamma.strides, gamma.dtype,
+            stats.mean.shape, stats.rstd.shape, axis,
+        )  # fmt: skip
     return None
-
-
-def _describe(a: Any, b: Any, c: Any, rest: Hashable) -> Hashable:
-    if not type(a) is type(b) is type(c) is ndarray:
-        return None
-    return (
-        a.shape, a.strides, a.dtype,
-        b.shape, b.strides, b.dtype,
-        c.shape, c.strides, c.dtype,
-        rest,
-    )  # fmt: skip
 
 
 def remember(call: Hashable, layout: Layout) -> None:

@@ -21,7 +21,9 @@ from .simd.vectors import (
     any_lane,
     as_float32,
     keep,
+    lanes,
     larger,
+    largest,
     load,
     splat,
     sqrt,
@@ -123,12 +125,12 @@ def find_lines(kind: Vector, job: Forward, tile: Tile, scratch: Scratch) -> None
 @inline
 def can_fold(job: Forward, tile: Tile) -> bool:
     """Whether float32 is accurate. A NaN fails no test, and so has no effect on other groups."""
-    top, C = zeros(F64), tile.groups * tile.K
+    top, C = zeros(F32), tile.groups * tile.K
     gamma, beta = skip(job.gamma, tile.c0), skip(job.beta, tile.c0)
-    for c in range(0, C, LANES):
-        top = larger(absolute(load(F64, gamma, c, C - c)), top)
-        top = larger(absolute(load(F64, beta, c, C - c)), top)
-    fails, stop = any_lane(top > PARAMETER), tile.g0 + tile.groups
+    for c in range(0, C, lanes(F32)):
+        top = larger(absolute(load(F32, gamma, c, C - c)), top)
+        top = larger(absolute(load(F32, beta, c, C - c)), top)
+    fails, stop = largest(top) > PARAMETER, tile.g0 + tile.groups
     for g in range(tile.g0, stop, LANES):
         mu, r = load(F64, job.mean, g, stop - g), load(F64, job.rstd, g, stop - g)
         far = mu * mu > OFFSET**2 * load(F64, job.var, g, stop - g)

@@ -71,7 +71,7 @@ def work(
 def compiled(loops: ModuleType, threaded: bool, *dtypes: np.dtype) -> Step:
     """The forward kernel for the types of x and γ, or the backward kernel for those and dy's.
 
-    It is called with (job, plans, space, steps, threads), and trusts their types and sizes.
+    It is called with (job, plans, space, steps, count), and trusts their types and sizes.
     """
     x, gamma, *dy = (Pointer(numba.from_dtype(dtype)) for dtype in dtypes)
     wide = Pointer(types.float64)
@@ -85,11 +85,12 @@ def compiled(loops: ModuleType, threaded: bool, *dtypes: np.dtype) -> Step:
         for step in ("measure", "merge", "write", "finish")
     )
 
-    def kernel(job: Any, plans: Array, space: Array, steps: int, threads: int) -> None:
-        for i in numba.prange(threads):
-            work(measure, merge, write, loops, job, plans[0], space, steps, np.int64(i), threads)
-        if steps & WRITE:
-            finish(job, plans[0])
+    def kernel(job: Any, plans: Array, space: Array, steps: int, count: int) -> None:
+        for _ in range(2 if steps == MEASURE else 1):  # Measuring alone is followed by writing.
+            for i in numba.prange(count):
+                work(measure, merge, write, loops, job, plans[0], space, steps, np.int64(i), count)
+            steps = WRITE
+        finish(job, plans[0])
 
     # Numba names its cache files after the function, and only notices edits to this one file.
     names = [loops.__name__.split(".")[-1], *(dtype.name for dtype in dtypes)]

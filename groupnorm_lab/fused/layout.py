@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy import ascontiguousarray, empty  # Each `np.` costs 1% of a small call.
 
 from ..contract import Array, Stats
 from . import channels_first, channels_last, one_position, threads
@@ -52,20 +53,20 @@ class Layout:
 
     def ordered(self, array: Array) -> Array:
         """`array` as the kernels take it. This is a copy only if its memory is not in order."""
-        return np.ascontiguousarray(array.transpose(self.axes))
+        return ascontiguousarray(array.transpose(self.axes))
 
     def forward(self, x: Array, gamma: Array, beta: Array, eps: float, y: Array) -> Stats:
         """Write y. Every array must be in order, and have the type that this layout was given."""
         shape = self.per_group
-        mean, var, rstd = np.empty(shape), np.empty(shape), np.empty(shape)
+        mean, var, rstd = empty(shape), empty(shape), empty(shape)
         self._run((x, gamma, beta, eps, y, mean, var, rstd))
         return Stats(mean, var, rstd, self.source)
 
     def backward(self, x: Array, gamma: Array, dy: Array, stats: Stats, dx: Array) -> Rows:
         """Write dx, likewise, and return dγ and dβ."""
-        mean = np.ascontiguousarray(stats.mean, FLOAT64)
-        rstd = np.ascontiguousarray(stats.rstd, FLOAT64)
-        copies, C = np.empty(self._copies), self.plan.C
+        mean = ascontiguousarray(stats.mean, FLOAT64)
+        rstd = ascontiguousarray(stats.rstd, FLOAT64)
+        copies, C = empty(self._copies), self.plan.C
         self._run((x, gamma, dy, mean, rstd, dx, copies))
         return copies[:C], copies[C : 2 * C]
 
@@ -78,30 +79,29 @@ class Layout:
                 launch = idle.pop()
             except IndexError:
                 launch = self._prepare(threads.count(self.size) if threaded else 1)
-            kernel, rounds, space, count = launch
-            for steps in rounds:
-                kernel(job, self._plans, space, steps, count)
+            kernel, space, steps, count = launch
+            kernel(job, self._plans, space, steps, count)
             idle.append(launch)
         finally:
             if threaded:
                 threads.pool.release()
 
     def _prepare(self, count: int) -> tuple[Any, ...]:
-        """For `count` threads: the kernel, its steps in each round, its work space, and `count`."""
+        """For `count` threads: the kernel, its work space, its first steps, and `count`."""
         plan = self.plan
         units, tiles = plan.blocks * plan.units, plan.k_tiles * plan.s_tiles
         # Whole units are best, as they stay in the cache. But if they would leave threads idle,
         # share out single tiles, and wait for all of them to be measured before writing any.
         split = tiles > 1 and -units % count > units / 8
-        rounds = [MEASURE, WRITE] if split else [MEASURE | WRITE]
+        steps = MEASURE if split else MEASURE | WRITE
         own, shared = room(plan)
         space = _aligned(count * own + (plan.N * plan.units if split else count) * shared)
-        return compiled(self.loops, count > 1, *self.dtypes), rounds, space, count
+        return compiled(self.loops, count > 1, *self.dtypes), space, steps, count
 
 
 def _aligned(count: int) -> Array:
     """A float64 array that starts on a cache line, which is 64 bytes long."""
-    spare = np.empty(count + 8)
+    spare = empty(count + 8)
     return spare[-spare.ctypes.data % 64 // 8 :][:count]
 
 
