@@ -1,6 +1,7 @@
 """Turns a record into tables, for the terminal and for the book."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
@@ -93,7 +94,7 @@ def speedups(record: Record) -> Table:
             row for row in suite if not row["channels_last"] and len(row["shape"]) > 2
         ],
         "channels last": [row for row in suite if row["channels_last"]],
-        "whole suite, torch.compile allowed": list(map(_best_of_both, suite)),
+        "whole suite, eager or compiled": list(map(_best_of_both, suite)),
         "whole suite, default allocator": record["suite, default allocator"],
         **record["other inputs"],
     }
@@ -148,11 +149,7 @@ def other_peers(record: Record) -> str:
     for name, title in [("compiled", "torch.compile"), ("ONNX Runtime", "ONNX Runtime")]:
         timed = [(row, d) for row in record["suite"] for d in row["times"].get(name, ())]
         eager, ours = (
-            [
-                f"{label(row)} {d}"
-                for row, d in timed
-                if seconds(row, name, d) < seconds(row, rival, d)
-            ]
+            [row["family"] for row, d in timed if seconds(row, name, d) < seconds(row, rival, d)]
             for rival in ("PyTorch", "fused")
         )
         wins = (
@@ -164,8 +161,9 @@ def other_peers(record: Record) -> str:
     return " ".join(sentences)
 
 
-def _listed(names: list[str]) -> str:
-    return f" ({'; '.join(names)})" if names else ""
+def _listed(families: list[str]) -> str:
+    counts = [f"{family}: {count}" for family, count in Counter(families).most_common()]
+    return f" ({', '.join(counts)})" if counts else ""
 
 
 def growth(record: Record, direction: str) -> list[float]:

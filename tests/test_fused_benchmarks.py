@@ -57,4 +57,4 @@ def test_torch_compile_counts_only_where_it_is_faster():
                 row["times"][name][direction]["seconds"] = seconds
     cells = {name: rest for name, _, *rest in report.speedups(record)[1]}
     assert cells["whole suite"] == ["3.00 (3.00)", "3.00 (3.00)"]
-    assert cells["whole suite, torch.compile allowed"] == ["2.00 (2.00)", "3.00 (3.00)"]
+    assert cells["whole suite, eager or compiled"] == ["2.00 (2.00)", "3.00 (3.00)"]

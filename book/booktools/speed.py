@@ -77,5 +77,6 @@ def against_pytorch(direction: str) -> Figure:
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_minor_locator(NullLocator())
     if direction == "forward":
-        ax.legend(loc="upper left", handletextpad=0, borderaxespad=0, labelspacing=0.2)
+        options: Any = {"handletextpad": 0, "borderaxespad": 0, "columnspacing": 0.4}
+        ax.legend(loc="lower center", ncols=3, fontsize="small", **options)
     return fig
