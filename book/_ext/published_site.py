@@ -1,6 +1,7 @@
 """Makes the book a site that needs no kernel and asks nothing of other servers."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 from sphinx.application import Sphinx
@@ -20,7 +21,16 @@ def drop_unwanted_assets(app: Sphinx, page: str, template: str, context: Any, tr
         ]
 
 
+def write_front_door(app: Sphinx, error: Exception | None) -> None:
+    """Redirect to the first page. With no icon named, a browser would ask for /favicon.ico."""
+    if error is None and app.builder.name == "html":
+        icon = f'<link rel="icon" href="_static/{Path(app.config.html_favicon).name}" />'
+        redirect = f'<meta http-equiv="Refresh" content="0; url={app.config.root_doc}.html" />'
+        Path(app.outdir, "index.html").write_text(f"{icon}\n{redirect}\n", encoding="utf-8")
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
     os.environ[PUBLISHING] = "1"  # The chapters' kernels inherit it.
     app.connect("html-page-context", drop_unwanted_assets, priority=900)
+    app.connect("build-finished", write_front_door)
     return {"parallel_read_safe": True}

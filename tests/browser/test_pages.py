@@ -100,6 +100,11 @@ def test_search_finds_things(page, site, words, title):
     expect(page.locator("article h1")).to_contain_text(title)
 
 
+def test_the_front_door_names_an_icon_that_exists(site_folder):
+    door = BeautifulSoup((site_folder / "index.html").read_text(encoding="utf-8"), "html.parser")
+    assert (site_folder / door.find("link", rel="icon")["href"]).is_file()
+
+
 def test_the_menu_opens_on_a_phone(page, site):
     page.set_viewport_size({"width": 375, "height": 700})
     page.goto(f"{site}/book/welcome.html")
