@@ -64,7 +64,7 @@ def forward(
         return y, Stats(zeros[0], zeros[1], rstd, (x.shape, channel_axis), in_place)
 
     C, wide = x.shape[channel_axis], x.itemsize == 8
-    kind = FLOAT64 if wide or _is_wide(gamma) or _is_wide(beta) else FLOAT32
+    kind = _parameter_type(x, gamma, beta)
     gamma = np.ones(C, kind) if gamma is None else np.ascontiguousarray(gamma, kind)
     beta = np.zeros(C, kind) if beta is None else np.ascontiguousarray(beta, kind)
     layout = find_layout(x.shape, x.strides, G, int(channel_axis), x.dtype, kind)
@@ -107,7 +107,7 @@ def backward(
     if not x.size:
         return dx, np.zeros(C), np.zeros(C)
 
-    kind = FLOAT64 if x.itemsize == 8 or _is_wide(gamma) else FLOAT32
+    kind = _parameter_type(x, gamma)
     gamma = np.ones(C, kind) if gamma is None else np.ascontiguousarray(gamma, kind)
     layout = find_layout(x.shape, x.strides, G, int(channel_axis), x.dtype, kind, dy.dtype)
     target = dx
@@ -127,8 +127,12 @@ def _forget() -> None:
     find_layout.cache_clear()
 
 
-def _is_wide(parameter: Array | None) -> bool:
-    return parameter is not None and parameter.itemsize == 8
+def _parameter_type(*arrays: Array | None) -> np.dtype:
+    """The type in which a kernel takes γ and β: float32, unless they or x are float64."""
+    for array in arrays:
+        if array is not None and array.itemsize == 8:
+            return FLOAT64
+    return FLOAT32
 
 
 def _deliver(layout: Layout, target: Array, result: Array) -> None:

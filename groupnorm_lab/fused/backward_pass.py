@@ -4,9 +4,8 @@ import math
 from typing import Any
 
 from ..contract import Array
-from .forward_pass import RANGE, is_extreme
-from .lines import line_rows
-from .memory import GAP, Backward, Rows, Scratch, find_copy, find_results
+from .lines import RANGE, is_extreme, line_rows
+from .memory import Backward, Rows, Scratch, copy_start, find_copy, find_results
 from .plan import Plan, Tile
 from .simd import inline
 from .simd.pointers import holds_float64
@@ -120,5 +119,5 @@ def finish(job: Backward, plan: Plan) -> None:
     length = 2 * plan.C
     for copy in range(1, plan.blocks * plan.s_tiles):
         for i in range(0, length, LANES):
-            part = load(F64, job.copies, copy * (length + GAP) + i, length - i)
+            part = load(F64, job.copies, copy_start(plan, copy) + i, length - i)
             add_to(job.copies, i, length - i, part, False)

@@ -7,7 +7,7 @@ lose digits on unusual input, so each is tested, and gives way to the plain form
 from typing import Any
 
 from ..contract import Array
-from .lines import line_rows
+from .lines import is_extreme, line_rows
 from .memory import Forward, Rows, Scratch, find_results
 from .plan import Plan, Tile, find_tile
 from .simd import inline
@@ -34,7 +34,6 @@ from .simd.vectors import (
 
 OFFSET = 4.0  # A mean counts as small up to this many standard deviations.
 PARAMETER = 8.0  # With γ and β up to this, the folded shift β − γrμ rounds by under 2e-6.
-RANGE = 1e9  # With r between 1/RANGE and RANGE, no line leaves float32's range.
 
 
 @inline
@@ -136,12 +135,6 @@ def can_fold(job: Forward, tile: Tile) -> bool:
         far = mu * mu > OFFSET**2 * load(F64, job.var, g, stop - g)
         fails |= any_lane(keep(far | is_extreme(r), stop - g))
     return not fails
-
-
-@inline
-def is_extreme(r: Any) -> Any:
-    """For each lane, whether r is too large or too small to trust float32 with its line."""
-    return (r > RANGE) | (r < 1 / RANGE)
 
 
 @inline

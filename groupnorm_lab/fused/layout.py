@@ -10,7 +10,7 @@ from numpy import ascontiguousarray, empty  # Each `np.` costs 1% of a small cal
 from ..contract import Array, Stats
 from . import channels_first, channels_last, one_position, threads
 from .kernel import MEASURE, WRITE, compiled
-from .memory import GAP, Rows, room
+from .memory import Rows, copy_start, room
 from .plan import make_plan
 
 
@@ -47,7 +47,7 @@ class Layout:
         self.dtypes = [_BITS.get(dtype.name, dtype) for dtype in dtypes]
         self.size = N * C * S
         self.is_large = self.size >= 2 * threads.SHARE
-        self._copies = self.plan.blocks * self.plan.s_tiles * (2 * C + GAP) - GAP
+        self._copies = copy_start(self.plan, self.plan.blocks * self.plan.s_tiles - 1) + 2 * C
         self._plans = np.array([self.plan], np.int64)  # A pointer is quicker to pass than a tuple.
         self._idle: dict[bool, list[tuple[Any, ...]]] = {False: [], True: []}
 

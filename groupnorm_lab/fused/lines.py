@@ -12,6 +12,8 @@ from .memory import Scratch
 from .simd import inline
 from .simd.vectors import F64, Vector, absolute, fma, keep, load, reuse, stream
 
+RANGE = 1e9  # With r between 1/RANGE and RANGE, no line leaves float32's range.
+
 
 @inline
 def measure(
@@ -41,3 +43,9 @@ def line_rows(kind: Vector, scratch: Scratch) -> tuple[Array, Array, Array, Arra
     """The channels' centres, scales, slopes and shifts. In `F32` the centre is 0, and not kept."""
     centres, scales = reuse(kind, scratch.centres), reuse(kind, scratch.scales)
     return centres, scales, reuse(kind, scratch.slopes), reuse(kind, scratch.shifts)
+
+
+@inline
+def is_extreme(r: Any) -> Any:
+    """For each lane, whether r is too large or too small to trust float32 with its line."""
+    return (r > RANGE) | (r < 1 / RANGE)

@@ -86,7 +86,13 @@ def find_results(plan: Plan, partials: Array, t: int) -> Rows:
 
 
 @inline
+def copy_start(plan: Plan, copy: int) -> int:
+    """Where a copy of dγ and dβ starts in `Backward.copies`."""
+    return copy * (2 * plan.C + GAP)
+
+
+@inline
 def find_copy(job: Backward, plan: Plan, tile: Tile) -> Rows:
     """The tile's channels in its copy of dγ and dβ. No other thread adds to those."""
-    dgamma = skip(job.copies, tile.copy * (2 * plan.C + GAP) + tile.c0)
+    dgamma = skip(job.copies, copy_start(plan, tile.copy) + tile.c0)
     return dgamma, skip(dgamma, plan.C)
